@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from scipy import sparse
 
 from huvfa_core.agent import Describe, Model
@@ -17,7 +16,7 @@ from huvfa_core.approximators.supervised import end_to_end, two_stage, untrained
 from huvfa_core.arrays import Array
 from huvfa_core.checks import MOST_GAMMA, MOST_RANK, check_count
 from huvfa_core.decomposition import Factors, TuckerFactors, decompose, tucker
-from huvfa_core.distance.landmarks import dead_ends, find_landmarks, landmark_budget, move_graph
+from huvfa_core.distance.landmarks import find_landmarks, spread_landmarks
 from huvfa_core.distance.model import DistanceModel, distance_model
 from huvfa_core.environments.grid import Cell, GridWorld
 from huvfa_core.horde.history import History
@@ -25,7 +24,7 @@ from huvfa_core.horde.places import Places, Radial
 from huvfa_core.horde.signals import AsState, Regions, Signals, Visit
 from huvfa_core.networks import Training
 from huvfa_core.options.shared import Goal, Options
-from huvfa_core.options.subgoals import find_subgoals, spread_out
+from huvfa_core.options.subgoals import find_subgoals
 from huvfa_core.running import own_settings
 from huvfa_core.values.planning import DELIBERATION_COST
 from huvfa_core.values.tables import ValueTables
@@ -142,10 +141,7 @@ class Distance(Method):
         return Features(one_hot, one_hot)
 
     def env_subgoals(self, prototypes: History) -> list[Goal]:
-        transitions = prototypes.transitions
-        left = np.flatnonzero(prototypes.visits.any(axis=1) & ~dead_ends(transitions))
-        rows = spread_out(move_graph(transitions), [], left, landmark_budget(max(len(left), 1)))
-        return [Visit(row) for row in rows]
+        return [Visit(row) for row in spread_landmarks(prototypes.transitions)]
 
     def env_gamma(self, horizon: float) -> float:
         return min(1 - 1 / (PATIENCE * horizon), MOST_GAMMA)

@@ -179,6 +179,14 @@ def move_graph(transitions: sparse.csr_array, gamma: float = GAMMA) -> sparse.cs
     return graph
 
 
+def spread_landmarks(transitions: sparse.csr_array) -> list[int]:
+    """Landmarks where there is no map: states that can be left, as far apart as may be."""
+    states = transitions.shape[1]
+    tried = transitions.sum(axis=1).reshape(states, -1).any(axis=1)
+    left = np.flatnonzero(tried & ~dead_ends(transitions))
+    return spread_out(move_graph(transitions), [], left, landmark_budget(max(len(left), 1)))
+
+
 def steps_back(steps: Array, graph: sparse.csr_array) -> tuple[Array, float]:
     """The steps *from* each landmark to each state, and the steps that a move typically takes.
 

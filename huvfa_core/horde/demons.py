@@ -13,7 +13,7 @@ from huvfa_core.environments.grid import GAMMA, Cell, GridWorld
 from huvfa_core.horde.history import History, whole_numbers
 from huvfa_core.horde.memories import Network, Table, batches, layers_over
 from huvfa_core.horde.places import Radial
-from huvfa_core.horde.signals import Signals, reaching, tabulate
+from huvfa_core.horde.signals import Signals, Tabulated, reaching, tabulate
 from huvfa_core.networks import Stream, Training
 from huvfa_core.options.policy import Policy, greedy
 from huvfa_core.options.shared import Goal, Options, terminations
@@ -44,6 +44,15 @@ class DemonValues(NamedTuple):
         own, rest = values[:, :subgoals], values[:, subgoals:]
         q_u = rest.reshape(len(values), -1, subgoals + 1, values.shape[-1])
         return cls(own, option_values(q_u, greedy(own)), q_u)
+
+
+def by_column(
+    signals: Signals, observations: Array, goals: Sequence[Goal], subgoals: Sequence[Goal]
+) -> Tabulated:
+    """R_g and γ_g for each column of a memory."""
+    columns_each = [1] * len(subgoals) + [len(subgoals) + 1] * len(goals)
+    signal = tabulate(signals, observations, [*subgoals, *goals])
+    return Tabulated(*(part.repeat(columns_each, axis=1) for part in signal))
 
 
 def backup(values: Array, discount: Array, subgoals: int, deliberation: float) -> Array:
@@ -194,10 +203,8 @@ def learn_horde(
     check_fraction("rate", 1 if rate is None else rate)
     check_amount("cost", cost)
 
-    columns_each = [1] * len(subgoals) + [len(subgoals) + 1] * len(goals)
-    signal = tabulate(signals, history.observations, [*subgoals, *goals])
-    reward, discount = (part.repeat(columns_each, axis=1) for part in signal)
-    columns = sum(columns_each)
+    reward, discount = by_column(signals, history.observations, goals, subgoals)
+    columns = reward.shape[1]
     gamma = float(discount.max())
     check_gamma(gamma)
     drawn = batches(history, batch or NETWORK_BATCH, seed)

@@ -1,10 +1,9 @@
 """Files of formats 1 and 2, read as today's parts.
 
-Their distance models had a learned head. It is dropped, and the rule acts on their landmarks.
+Their distance models had a learned head. It is dropped, and `rebuilding` makes up for it.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,18 +13,16 @@ from huvfa_core.approximators.features import Features
 from huvfa_core.approximators.heads import product
 from huvfa_core.approximators.multistream import Level, MultiStream
 from huvfa_core.arrays import Array, Rows
-from huvfa_core.distance.embedding import NetworkStream, coordinate_views
-from huvfa_core.distance.landmarks import find_landmarks, landmark_budget
-from huvfa_core.distance.model import DistanceModel, distance_model
-from huvfa_core.environments.grid import Cell, GridWorld
+from huvfa_core.distance.embedding import NetworkStream
+from huvfa_core.distance.model import DistanceModel
+from huvfa_core.environments.grid import GridWorld
 from huvfa_core.horde.demons import Horde
 from huvfa_core.horde.memories import Network, Table
 from huvfa_core.horde.places import Places, Radial
 from huvfa_core.networks import Stream, Training
 from huvfa_core.options.shared import Options
-from huvfa_core.options.subgoals import spread_out
 from huvfa_core.saving.parts import BUILDERS, Json, Unpacker, multistream_from, stream_from
-from huvfa_core.values.planning import plan, shared_options
+from huvfa_core.saving.rebuilding import network_moves, on_its_map, on_its_moves, table_moves
 
 DELAY = 0.8
 """The delay for an actor whose file does not say how much its moves slip: Four Rooms'."""
@@ -85,28 +82,6 @@ def read_distance(about: Json, arrays: Mapping[str, Array]) -> NetworkStream:
     for last in stream.weights[-1], stream.biases[-1]:
         last.data = last.data[..., columns]
     return NetworkStream(stream, views, len(kept), reversible=True)
-
-
-def on_its_map(
-    world: GridWorld, options: Options, homes: list[Cell], features: Features
-) -> DistanceModel:
-    """A table of the steps to an agent's subgoals, as its options have them, and to its goals.
-
-    The file's steps to its training goals included the cost of deliberating, which no bound may,
-    so they are measured again. More landmarks make up for what the learned head could guess.
-    """
-    cells = world.cells
-    chosen = world.states([*options.subgoals, *homes, *find_landmarks(world)]).tolist()
-    most = len(set(chosen)) + landmark_budget(world.n_states)
-    chosen = spread_out(world.graph, list(dict.fromkeys(chosen)), world.starts(None), most)
-    goals = [cells[state] for state in chosen[len(options.subgoals) :] or chosen]
-    tables = plan(world, goals, shared_options(world, []), options.gamma, cost=0)
-    # Only the goal seeker's values are read, so they may stand for every option's.
-    states, columns, _, actions = tables.q_u.shape
-    q_u = np.broadcast_to(tables.q_u, (states, columns, len(options.names), actions))
-    tables = replace(tables, q_omega=q_u[..., 0], q_u=q_u, options=options)
-    views = coordinate_views(world.coordinates, world.expected)
-    return distance_model(tables, features, coordinates=views)
 
 
 def read_rows(arrays: Mapping[str, Array], name: str, states: int) -> Rows:
@@ -178,14 +153,21 @@ def read_actor(about: Json, file: Unpacker) -> dict[str, Any]:
     if about["own_state_features"]:
         states = file.own("state_features", {})
     goal_features = file.own("goal_features", {}) if about["own_goal_features"] else states
+    fields = dict(horde=horde, state_features=states, goal_features=goal_features, shape=shape)
     if "multistream" in about["model"]:
-        model: MultiStream | DistanceModel = read_multistream(about["model"], file)
-    else:
-        landmarks = tuple(goals[n] for n in file.arrays["model.kept"])
-        stream = read_distance(about["model"], file.arrays)
-        model = DistanceModel(stream, landmarks, about["gamma"], DELAY)
-    features = dict(state_features=states, goal_features=goal_features)
-    return dict(model=model, horde=horde, shape=shape, **features)
+        return fields | {"model": read_multistream(about["model"], file)}
+
+    stream, moves = read_distance(about["model"], file.arrays), None
+    if isinstance(memory, Table):
+        # A reader's own features may know of states that the table never saw.
+        if goal_features is memory.places or memory.tried.any(axis=1).all():
+            moves = table_moves(horde, memory)
+    elif isinstance(goal_features, Radial):
+        moves = network_moves(horde, stream, goal_features)
+    if moves:
+        return fields | on_its_moves(horde, moves)
+    landmarks = tuple(goals[n] for n in file.arrays["model.kept"])
+    return fields | {"model": DistanceModel(stream, landmarks, horde.gamma, DELAY)}
 
 
 def migrate(about: Json, file: Unpacker) -> dict[str, Any]:
