@@ -1,7 +1,7 @@
 """What `predict` costs for one observation. Its budget is 0.15 ms.
 
-An actor works out what to do once for each goal and row of its table. So the first episode toward
-a goal is timed apart from a second along the same path.
+An actor surveys its table on its first call, and works out its values once for each goal. So the
+first call, the first episode toward a goal, and a second along the same path are timed apart.
 """
 
 from dataclasses import replace
@@ -11,6 +11,8 @@ import gymnasium
 from functions import SEED
 
 import huvfa_core as hc
+
+GOALS = 20
 
 
 class Glide(gymnasium.Env):
@@ -40,17 +42,25 @@ def milliseconds(actor, walks):
 
 
 def main():
-    rooms = hc.GridEnv(hc.many_rooms(4, 8, seed=SEED))
-    print(f"{'':22}{'new goal (ms)':>15}{'again (ms)':>12}")
-    for name, env in ("table, 1,048 states", rooms), ("prototypes, steered", Glide()):
+    cases = {
+        "table, 104 states": hc.GridEnv(hc.four_rooms()),
+        "table, 1,048 states": hc.GridEnv(hc.many_rooms(4, 8, seed=SEED)),
+        "table, 3,600 states": hc.GridEnv(hc.many_rooms(1, 60, slip=0)),
+        "prototypes, steered": Glide(),
+    }
+    print(f"{'':22}{'first call (ms)':>17}{'new goal (ms)':>15}{'again (ms)':>12}")
+    for name, env in cases.items():
         actor = hc.fit_env(env, seed=SEED)
-        goals = hc.collect(env, 10, SEED, limit=1)
+        goals = hc.collect(env, 1 + GOALS, SEED, limit=1)
         walks = []
         for goal in goals.observations[goals.states]:
             walk = hc.record(env, actor.policy, [goal], actor.horde.signals, episodes=1)
             walks.append((goal, walk.observations[walk.states]))
+        (goal, observations), *walks = walks
         fresh = replace(actor)  # A copy remembers nothing.
-        print(f"{name:22}{milliseconds(fresh, walks):15.3f}{milliseconds(fresh, walks):12.3f}")
+        first = milliseconds(fresh, [(goal, observations[:1])])
+        new, again = milliseconds(fresh, walks), milliseconds(fresh, walks)
+        print(f"{name:22}{first:17.1f}{new:15.3f}{again:12.3f}")
 
 
 if __name__ == "__main__":

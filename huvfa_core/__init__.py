@@ -12,7 +12,8 @@ from typing import Any
 import gymnasium
 
 from huvfa_core import results
-from huvfa_core.agent import Actor, Agent, load, load_actor
+from huvfa_core.actor import Actor, load_actor
+from huvfa_core.agent import Agent, load
 from huvfa_core.approximators.features import Features, position_features, radial_features
 from huvfa_core.decomposition import Factors, decompose, tucker
 from huvfa_core.distance.embedding import coordinate_views

@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from huvfa_core.agent import Actor, Agent, Describe
+from huvfa_core.actor import Actor, Describe
+from huvfa_core.agent import Agent
 from huvfa_core.approximators.features import Features
 from huvfa_core.approximators.heads import Head
 from huvfa_core.arrays import Array

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from scipy import sparse
 
-from huvfa_core.agent import Describe, Model
+from huvfa_core.actor import Describe
+from huvfa_core.agent import Model
 from huvfa_core.approximators.features import Features, position_features, radial_features
 from huvfa_core.approximators.heads import Head, product
 from huvfa_core.approximators.multistream import HUVFA_GROUPS, UVFA_GROUPS, Groups

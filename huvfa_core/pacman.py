@@ -14,7 +14,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from huvfa_core.agent import Actor, Describe
+from huvfa_core.actor import Actor, Describe
 from huvfa_core.arrays import Array
 from huvfa_core.environments.pellets import pellet_positions, touching
 from huvfa_core.fitting import algorithm_1

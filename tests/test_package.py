@@ -31,7 +31,7 @@ from huvfa_core.running import blas_pools
 ROOT, FIXTURES = Path(hc.__file__).parent, Path(__file__).parent / "fixtures"
 FLOW = (
     "arrays checks running networks environments options values horde decomposition approximators "
-    "distance saving agent methods evaluation fitting results pacman display"
+    "distance saving agent actor methods evaluation fitting results pacman display"
 )
 
 # The fits here are too short to pass their own checks.
@@ -127,7 +127,7 @@ CALLS = [
         hc.learn_horde, PLACES, GOALS, AT_PLACE, updates=2, trunk=nn.Sequential(nn.Dropout(0.5))
     ),
     partial(hc.load, FIXTURES / "agent_format_1.safetensors"),
-    partial(hc.load_actor, FIXTURES / "actor_format_2.safetensors", AT_PLACE),
+    partial(hc.load_actor, FIXTURES / "actor_format_2.safetensors", hc.reaching()),
     partial(hc.many_rooms, 3, 4),
     partial(hc.optimal_values, WORLD, GOALS),
     partial(hc.option_critic, WORLD, GOALS, transitions=30),

@@ -20,8 +20,8 @@ UNIT = 10.0
 MAYBE_THERE = 0.01
 """The least steps to the goal for a network, which cannot tell it from a place that looks alike."""
 
-WIDE_LANDMARK = 3
-"""A wide landmark is reached at over this many times as many states as most are."""
+WIDE_LANDMARK, MOST = 3, 0.75
+"""A wide landmark is reached at over three times as many states as three in four are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +52,15 @@ class Outlook(NamedTuple):
 
     Attributes:
         places: The embedding of the states and of those places.
+        numbers: Each place's, among all that the stream knows.
         here: Which place each state is.
         moves: The chance of each place, with a row for each (state, action).
-        least: The steps that each place is from the goal whatever the landmarks say.
     """
 
     places: Embedding
+    numbers: Array
     here: Array
     moves: sparse.csr_array
-    least: Array
 
     def expected(self, values: Array) -> Array:
         """Average `values`, shaped (place, ...), over what follows, to (state, ..., action)."""
@@ -101,9 +101,9 @@ class TableStream:
     progress = 0.05  # Any more, and noise in counted chances makes the seeker seem stuck.
 
     @cached_property
-    def least(self) -> Array:
-        """A state that is not the goal is at least a step from it. A dead end never gets there."""
-        return np.where(dead_ends(self.transitions), np.inf, 1.0)
+    def dead(self) -> Array:
+        """Whether each state is a dead end."""
+        return dead_ends(self.transitions)
 
     @cached_property
     def sizes(self) -> Array:
@@ -113,7 +113,7 @@ class TableStream:
     @cached_property
     def wide(self) -> Array:
         """Whether each landmark is a region, where the others are little more than points."""
-        return self.sizes > WIDE_LANDMARK * np.quantile(self.sizes, 0.75)
+        return self.sizes > WIDE_LANDMARK * np.quantile(self.sizes, MOST)
 
     def goal(self, features: Rows) -> Embedding:
         """The embedding of each state at which one goal is reached.
@@ -123,21 +123,24 @@ class TableStream:
         """
         goal = self.embedding.at(peaks(features))
         shared = goal.steps_to == 0
-        inside = shared.sum(axis=0) == self.sizes
-        vague = ~inside & (self.wide | (shared.all(axis=0) & inside.any()))
-        unknown = np.where(vague, np.nan, 0)
+        inside_goal, holds_goal = shared.sum(axis=0) == self.sizes, shared.all(axis=0)
+        outdone = holds_goal & inside_goal.any()
+        unknown = np.where((self.wide | outdone) & ~inside_goal, np.nan, 0)
         return Embedding(goal.steps_to + unknown, goal.steps_from + unknown, goal.coordinates)
 
-    def outlook(self, states: Rows, goal: Rows | None = None) -> Outlook:
+    def least(self, places: Array, goal: Rows) -> Array:
+        """A place that is not the goal is at least a step from it. A dead end never gets there."""
+        least = np.where(self.dead[places], np.inf, 1.0)
+        return np.where(np.isin(places, peaks(goal)), 0, least)
+
+    def outlook(self, states: Rows) -> Outlook:
         """These states and their neighbours."""
         here, actions = peaks(states), self.transitions.shape[0] // self.transitions.shape[1]
         moves = self.transitions[(here[:, None] * actions + np.arange(actions)).ravel()]
         near = np.union1d(here, moves.indices)
         renumbered = moves.data, near.searchsorted(moves.indices), moves.indptr
         moves = sparse.csr_array(renumbered, (moves.shape[0], len(near)))
-        arrived = np.isin(near, [] if goal is None else peaks(goal))
-        least = np.where(arrived, 0, self.least[near])
-        return Outlook(self.embedding.at(near), near.searchsorted(here), moves, least)
+        return Outlook(self.embedding.at(near), near, near.searchsorted(here), moves)
 
 
 def as_targets(views: Array) -> Array:
@@ -183,12 +186,15 @@ class NetworkStream:
         """One goal's embedding, which is that of the state with the same features."""
         return self.embeddings(features).at(np.array([0]))
 
-    def outlook(self, states: Rows, goal: Rows | None = None) -> Outlook:
+    def least(self, places: Array, goal: Rows) -> Array:
+        """Any place may be the goal."""
+        return np.full(len(places), MAYBE_THERE)
+
+    def outlook(self, states: Rows) -> Outlook:
         """These states, with each action leading to its own view."""
         places = np.arange(states.shape[0] * self.views).reshape(-1, self.views)
         moves = sparse.eye_array(places.size, format="csr")[places[:, 1:].ravel()]
-        least = np.full(places.size, MAYBE_THERE)
-        return Outlook(self.embeddings(states), places[:, 0], moves, least)
+        return Outlook(self.embeddings(states), places.ravel(), places[:, 0], moves)
 
 
 def coordinate_views(coordinates: Array, expected: Callable[[Array], Array]) -> Array:

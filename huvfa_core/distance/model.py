@@ -1,6 +1,7 @@
 """The distance H-UVFA: one stream embeds states and goals alike, and h is γ to the distance."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,16 +12,36 @@ from huvfa_core.arrays import Array, Rows
 from huvfa_core.distance.embedding import (
     Embedding,
     NetworkStream,
-    Outlook,
     TableStream,
     as_targets,
     names_states,
 )
 from huvfa_core.distance.landmarks import Landmarks, move_graph, read_landmarks, steps_back
-from huvfa_core.distance.rule import UNDERFOOT, option_steps, rule
+from huvfa_core.distance.rule import Ways, lower_bound, onward_steps, seeker_steps
 from huvfa_core.networks import Training
 from huvfa_core.options.shared import INTERRUPTION, Goal, Options
+from huvfa_core.values.planning import DELIBERATION_COST
 from huvfa_core.values.tables import ValueTables
+
+
+class GoalValues(NamedTuple):
+    """One goal's values, in parts that are small to keep.
+
+    Attributes:
+        onward: The discount for choosing each landmark's option and going on from there.
+        seeking: The goal seeker's Q_U, shaped (state, action).
+    """
+
+    ways: Ways
+    onward: Array
+    seeking: Array
+
+    def at(self, states: Array | slice) -> tuple[Array, Array]:
+        """Q_Ω and Q_U at some of the states, with the goal seeker last."""
+        onward = np.where(self.ways.underfoot[states], 0, self.onward)
+        by_landmark = self.ways.values[states] * onward[..., None]
+        q_u = np.concatenate([by_landmark, self.seeking[states, None]], axis=1)
+        return q_u.max(axis=-1), q_u
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,35 +62,37 @@ class DistanceModel:
         """The same model with no more than this many landmarks."""
         return replace(self, landmarks=self.landmarks[:rank])
 
-    def outlook(self, states: Rows, goal: Rows | None = None) -> Outlook:
-        """What the stream says of these states and of their neighbours."""
-        outlook = self.stream.outlook(states, goal)
-        return outlook._replace(places=outlook.places.first(len(self.landmarks)))
+    def ways(self, states: Rows) -> Ways:
+        """The ways from these states to the landmarks."""
+        outlook = self.stream.outlook(states)
+        kept = outlook.places.first(len(self.landmarks))
+        return Ways.of(outlook._replace(places=kept), self.gamma)
 
-    def options(self, states: Rows) -> Options:
-        """An option to each landmark, and the goal seeker, at these states."""
-        outlook = self.outlook(states)
-        steps = outlook.places.steps_to[outlook.here]
+    def options(self, ways: Ways) -> Options:
+        """An option to each landmark, and the goal seeker."""
+        steps = ways.outlook.places.steps_to[ways.outlook.here]
         ending = np.where(np.isfinite(steps), self.stream.interruption, INTERRUPTION)
-        ending[steps < UNDERFOOT] = 1
-        values = self.gamma ** (option_steps(outlook, self.gamma) - 1)
+        ending[ways.underfoot] = 1
         termination = np.column_stack([ending, np.ones(len(ending))])
-        return Options(self.landmarks, values, termination, self.gamma)
+        return Options(self.landmarks, ways.values, termination, self.gamma)
 
-    def steps(self, states: Rows, goal: Rows) -> Array:
-        """The steps to one goal, shaped (state, option, action)."""
-        there = self.stream.goal(goal).first(len(self.landmarks))
-        outlook = self.outlook(states, goal)
-        return rule(outlook, there, self.gamma, self.delay, self.stream.progress, self.stream.noisy)
+    def toward(self, ways: Ways, goal: Rows) -> GoalValues:
+        """The values for one goal, at the states that these ways start from."""
+        stream, outlook = self.stream, ways.outlook
+        there = stream.goal(goal).first(len(self.landmarks))
+        bound = lower_bound(outlook.places, there, self.delay)
+        bound, onward = np.maximum(bound, stream.least(outlook.numbers, goal)), onward_steps(there)
+        steps = seeker_steps(ways, bound, onward, self.delay, stream.progress, stream.noisy)
+        # Where no way is known, seek at random rather than commit to an option at random.
+        seeking = (self.gamma ** (steps - 1)).clip(min=np.finfo(float).tiny)
+        return GoalValues(ways, self.gamma ** (onward + DELIBERATION_COST), seeking)
 
     def values(self, features: Features) -> tuple[Array, Array]:
         """Q_Ω and Q_U for every state and goal that `features` describes."""
-        goals = range(features.goals.shape[0])
-        steps = np.stack([self.steps(features.states, features.goals[[g]]) for g in goals], axis=1)
-        q_u = self.gamma ** (steps - 1)
-        # Where no way is known, seek at random rather than commit to an option at random.
-        q_u[:, :, -1] = q_u[:, :, -1].clip(min=np.finfo(float).tiny)
-        return q_u.max(axis=-1), q_u
+        ways, goals = self.ways(features.states), range(features.goals.shape[0])
+        each = [self.toward(ways, features.goals[[g]]).at(np.s_[:]) for g in goals]
+        q_omega, q_u = (np.stack(level, axis=1) for level in zip(*each, strict=True))
+        return q_omega, q_u
 
 
 def in_moves(views: Array, graph: sparse.csr_array | None) -> Array:

@@ -4,6 +4,8 @@ Seek the goal by lowering the lower bound. Where that gets stuck, run the option
 that gives the upper bound. With sure moves this always arrives, as chapter 4 proves.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from huvfa_core.arrays import Array
@@ -33,9 +35,9 @@ def lower_bound(state: Embedding, goal: Embedding, delay: float = 0.0) -> Array:
         delay: The steps that slip adds to each move along the straight line.
     """
     with np.errstate(invalid="ignore"):  # Infinity less infinity is unknown too.
-        beyond_goal = state.steps_to - goal.steps_to.max(axis=0)
-        behind_state = goal.steps_from.min(axis=0) - state.steps_from
-    by_landmarks = np.fmax.reduce(np.fmax(beyond_goal, behind_state), axis=-1)
+        beyond_goal = np.fmax.reduce(state.steps_to - goal.steps_to.max(axis=0), axis=-1)
+        behind_state = np.fmax.reduce(goal.steps_from.min(axis=0) - state.steps_from, axis=-1)
+    by_landmarks = np.fmax(beyond_goal, behind_state)
     nearest = state.coordinates.clip(goal.coordinates.min(axis=0), goal.coordinates.max(axis=0))
     offset = state.coordinates - nearest
     by_coordinates = np.abs(offset).sum(axis=-1) + delay * np.linalg.norm(offset, axis=-1)
@@ -55,52 +57,69 @@ def onward_steps(goal: Embedding) -> Array:
     return onward
 
 
-def option_steps(outlook: Outlook, gamma: float) -> Array:
-    """The steps to each landmark if an action is taken first: (state, landmark, action)."""
-    worth = np.nan_to_num(gamma ** outlook.places.steps_to.clip(min=0))
-    return steps_to_go(outlook.expected(worth), gamma)
+class Ways(NamedTuple):
+    """The ways from some states to the landmarks, which are the same for every goal.
+
+    Attributes:
+        values: Each landmark's option's own, shaped (state, landmark, action).
+        lengths: The steps that it takes: (state, landmark). Infinite if it has nowhere to go.
+        underfoot: Whether the landmark has been reached, shaped alike.
+    """
+
+    outlook: Outlook
+    gamma: float
+    values: Array
+    lengths: Array
+    underfoot: Array
+
+    @classmethod
+    def of(cls, outlook: Outlook, gamma: float) -> "Ways":
+        """Look one action ahead."""
+        steps = outlook.places.steps_to
+        values = outlook.expected(np.nan_to_num(gamma ** steps.clip(min=0)))
+        underfoot = steps[outlook.here] < UNDERFOOT
+        lengths = np.where(underfoot, np.inf, steps_to_go(values.max(axis=-1), gamma))
+        return cls(outlook, gamma, values, lengths, underfoot)
 
 
-def rule(
-    outlook: Outlook, goal: Embedding, gamma: float, delay: float, progress: float, noisy: bool
+def seeker_steps(
+    ways: Ways, bound: Array, onward: Array, delay: float, progress: float, noisy: bool
 ) -> Array:
-    """The steps to the goal under each option, the seeker last: (state, option, action).
+    """The goal seeker's steps to the goal, if each action is taken first: (state, action).
 
-    Whatever has the fewest is what the rule does, so the agent is greedy at both levels.
+    They are fewer than any option's just where the rule seeks, so the agent can be greedy.
 
     Args:
+        bound: The lower bound at each place in the outlook.
+        onward: From `onward_steps`.
         progress: The seeker is stuck unless some action lowers the lower bound by this many steps.
         noisy: Whether the distances have errors enough to make it seem stuck when it is not.
     """
-    bound = np.maximum(lower_bound(outlook.places, goal, delay), outlook.least)
-    lower = bound[outlook.here]
+    lower, uppers = bound[ways.outlook.here], ways.lengths + onward
+    states, by = np.arange(len(lower)), uppers.argmin(axis=1)
+    upper = uppers[states, by]
+
     # Averaging values, not steps, puts a price on the chance of lava.
-    seeking = steps_to_go(outlook.expected(gamma**bound), gamma)
+    seeking = steps_to_go(ways.outlook.expected(ways.gamma**bound), ways.gamma)
     stuck = (seeking.min(axis=-1) - 1 > lower - progress) & (lower > 0)
-
-    onward = onward_steps(goal)
-    by_option = option_steps(outlook, gamma) + onward[:, None]
-    underfoot = outlook.places.steps_to[outlook.here] < UNDERFOOT
-    by_option[underfoot] = np.inf
-    uppers = by_option.min(axis=-1)
-
-    # Where the bounds meet, by a landmark nearer the goal, its option shows the seeker the way.
-    # Slip blurs both bounds, so that they need only come close.
-    nearer = np.where(onward < lower[:, None], uppers, np.inf)
-    met = nearer.min(axis=1) < (1 + delay / 2) * lower + TIE
-    guide = by_option[np.arange(len(lower)), nearer.argmin(axis=1)]
-    seeking += np.where(met[:, None], TRUST * guide, 0)
+    own = onward == 0
+    has_own_option = own.any() & ~ways.underfoot[:, own].any(axis=1)
+    needs_option = (stuck | has_own_option) & np.isfinite(upper)
 
     # The seeker is worth its lower bound, unless it would waste a step and then need an option.
-    upper = uppers.min(axis=1)
-    has_own_option = (onward == 0).any() & ~underfoot[:, onward == 0].any(axis=1)
-    needs_option = (stuck | has_own_option) & np.isfinite(upper)
     # One that may only seem stuck could go to the landmark and back for ever. So it ties with the
     # option, and chance decides.
     wasted = np.where(noisy & ~has_own_option, DELIBERATION_COST, 1)
     best = np.where(needs_option, upper + wasted, np.minimum(lower, upper))
-    seeker = best.clip(min=1)[:, None] + detours(seeking)
-    return np.concatenate([by_option + DELIBERATION_COST, seeker[:, None]], axis=1)
+
+    # Where the bounds meet, by a landmark nearer the goal, its option shows the seeker the way.
+    close = (1 + delay / 2) * lower + TIE  # Slip blurs both bounds.
+    astray = (upper < close) & (onward[by] >= lower)  # The next best landmark may do.
+    by[astray] = np.where(onward < lower[astray, None], uppers[astray], np.inf).argmin(axis=1)
+    met = (uppers[states, by] < close) & (onward[by] < lower)
+    guide = steps_to_go(ways.values[states, by], ways.gamma) + onward[by, None]
+    seeking[met] += TRUST * guide[met]
+    return best.clip(min=1)[:, None] + detours(seeking)
 
 
 def detours(steps: Array) -> Array:

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from gymnasium.spaces import Box, Discrete
 
-from huvfa_core.agent import Actor, Agent
+from huvfa_core.actor import Actor
+from huvfa_core.agent import Agent
 from huvfa_core.arrays import Array
 from huvfa_core.distance.landmarks import move_graph, moves_from
 from huvfa_core.environments.grid import STEP_LIMIT

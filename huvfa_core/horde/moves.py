@@ -4,7 +4,9 @@ One step may barely change the state, and its action may be a vector of real num
 is a run of steps, and its action is one of a few: a button, a push, or a direction to steer in.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +25,11 @@ from huvfa_core.horde.places import (
     recurs,
     stride,
 )
-from huvfa_core.horde.signals import Signals
+from huvfa_core.horde.signals import Signals, tabulate
 from huvfa_core.options.shared import Goal
+
+Controls = Callable[[Array], Array]
+"""From an array of states to the environment's own action for each move at each."""
 
 REPEATS = 1, 2, 3, 4, 6, 8, 12, 16, 24
 MOST_MOVES = 250_000  # Any more, and every second or third is kept.
@@ -209,7 +214,12 @@ class Buttons:
 
     actions: Array
 
-    def __call__(self, states: Array, goal: Goal) -> Array:
+    def toward(self, goal: Goal) -> Controls:
+        """The controls for one goal."""
+        return self.at
+
+    def at(self, states: Array) -> Array:
+        """The action for each move, shaped (state, move, ...)."""
         return np.broadcast_to(self.actions, (len(states), *self.actions.shape))
 
 
@@ -243,26 +253,25 @@ class Steering:
         inverse = np.linalg.pinv(half[:, None] * response.gain)
         return cls(places, signals, response, ahead, inverse, middle, half)
 
-    def aims(self, states: Array, goal: Goal) -> Array:
-        """The point that each move heads for, shaped (state, move, goal axis)."""
-        axes, at_goal = self.response.axes, np.zeros(states.shape[1])
-        is_place = np.ndim(goal) == 1 and len(goal) > axes.max()
-        at_goal[axes] = np.asarray(goal)[axes] if is_place else 0
-        rows = self.places.nearest(np.vstack([states, at_goal]), NEIGHBOURS)
-        nearest = self.places.observations[rows[:-1]]
-        # Aiming from the prototypes draws the agent back to where it has experience.
-        aims = nearest.mean(axis=1).reshape(states.shape)[:, None, axes] + self.ahead
-        if is_place:
-            _, discount = self.signals(nearest.reshape(-1, *nearest.shape[2:]), goal)
-            inside = (discount == 0).reshape(len(states), -1).any(axis=1)
-            beside = (rows[:-1, :, None] == rows[-1]).any(axis=(1, 2))
-            aims[inside | beside] = at_goal[axes]
-        return np.asarray(aims)
+    def toward(self, goal: Goal) -> Controls:
+        """The controls for one goal. One that is no place is never in sight."""
+        axes, prototypes = self.response.axes, self.places.observations
+        there, in_sight = np.zeros(prototypes[0].size), np.zeros(len(prototypes), bool)
+        if np.ndim(goal) == 1 and len(goal) > axes.max():
+            there[axes] = np.asarray(goal)[axes]
+            in_sight = tabulate(self.signals, prototypes, [goal]).arrived[:, 0]
+            in_sight[self.places.nearest(there[None], NEIGHBOURS)] = True
+        return partial(self.at, goal=there[axes], in_sight=in_sight)
 
-    def __call__(self, states: Array, goal: Goal) -> Array:
+    def at(self, states: Array, goal: Array, in_sight: Array) -> Array:
         """The action for each move, shaped (state, move, action axis)."""
         states = states.reshape(len(states), -1)
+        rows = self.places.nearest(states, NEIGHBOURS)
+        # Aiming from the prototypes draws the agent back to where it has experience.
+        among = self.places.observations[rows].mean(axis=1).reshape(states.shape)
+        aims = among[:, None, self.response.axes] + self.ahead
+        aims[in_sight[rows].any(axis=1)] = goal
         coasting = self.response.coasting(states) + self.middle @ self.response.gain
-        wanted = (self.aims(states, goal) - coasting[:, None]) @ self.inverse
-        excess = np.abs(wanted).max(axis=-1, keepdims=True).clip(min=1)
+        wanted = (aims - coasting[:, None]) @ self.inverse
+        excess = np.abs(wanted).max(axis=-1, keepdims=True, initial=1)
         return (self.middle + self.half * wanted / excess).astype(self.middle.dtype)

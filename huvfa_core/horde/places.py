@@ -36,7 +36,7 @@ SAMPLES_PER_CENTRE = 10  # All that k-means is shown.
 
 def flat(observations: Array) -> Array:
     """A vector of floats for each observation."""
-    vectors = np.reshape(observations, (len(observations), -1)).astype(float)
+    vectors = np.array(observations, float).reshape(len(observations), -1)
     if not np.isfinite(vectors).all():
         raise ValueError("The observations hold NaN or infinity.")
     return vectors
@@ -120,11 +120,11 @@ class Places:
         return KDTree(self.coordinates)
 
     def nearest(self, observations: Array, count: int) -> Array:
-        """The `count` nearest rows to each observation, in order of row: (observation, count)."""
+        """The `count` nearest rows to each observation, shaped (observation, count)."""
         if count == 1:
             return self.rows(observations)[:, None]
-        ranks = range(1, min(count, len(self.observations)) + 1)
-        return np.sort(self.tree.query(self.scaled(observations), ranks)[1])
+        _, rows = self.tree.query(self.scaled(observations), min(count, len(self.observations)))
+        return rows.reshape(len(rows), -1)
 
     def nearest_to_part(self, parts: Array) -> Array:
         """The nearest row to each of these, which give only a state's first axes."""

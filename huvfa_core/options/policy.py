@@ -1,6 +1,5 @@
 """A two-level policy for one goal, and the rule that turns values into probabilities."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,12 +83,16 @@ class Policy:
         return options, draw(self.intra[states, options], rng)
 
 
-def mixture(policies: Sequence[Policy]) -> Policy:
-    """The policy that takes each choice from one of these, drawn at random."""
-    meta = sum(policy.meta for policy in policies) / len(policies)
-    intra = sum(policy.intra for policy in policies) / len(policies)
-    termination = sum(policy.termination for policy in policies) / len(policies)
-    return Policy(np.asarray(meta), np.asarray(intra), np.asarray(termination))
+def mixture(policy: Policy, count: int) -> Policy:
+    """One row for every `count`, which takes each choice from one of them at random."""
+    parts = policy.meta, policy.intra, policy.termination
+    return Policy(*(part.reshape(-1, count, *part.shape[1:]).mean(axis=1) for part in parts))
+
+
+def among_best(values: Array) -> Array:
+    """Whether each entry is the best along the last axis. Rounding settles no tie."""
+    top = values.max(axis=-1, keepdims=True)
+    return values >= top - 1e-9 * np.abs(top)
 
 
 def greedy(values: Array, temperature: float = 0.0) -> Array:
@@ -108,6 +111,5 @@ def greedy(values: Array, temperature: float = 0.0) -> Array:
         raise ValueError("The values hold NaN or infinity, so no choice is the best.")
     if temperature:
         return softmax(values.astype(float) / temperature, axis=-1)
-    top = values.max(axis=-1, keepdims=True)
-    best = values >= top - 1e-9 * np.abs(top)  # A tie should not be settled by rounding.
+    best = among_best(values)
     return best / best.sum(axis=-1, keepdims=True)

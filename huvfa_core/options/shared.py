@@ -1,6 +1,6 @@
 """One set of options for all goals: some lead to a subgoal, and the rest seek the goal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,17 @@ class Options:
         seekers = self.termination.shape[1] - len(self.subgoals)
         rest = ["seek the goal"] if seekers == 1 else [f"option {n}" for n in range(seekers)]
         return [f"to {cell}" for cell in self.subgoals] + rest
+
+    def at(self, states: Array) -> "Options":
+        """The rows for these states.
+
+        Args:
+            states: State numbers.
+
+        Returns:
+            Options with a row for each.
+        """
+        return replace(self, values=self.values[states], termination=self.termination[states])
 
     def policy(self, q_omega: Array, q_u: Array, temperature: float = 0.0) -> Policy:
         """Act on one goal's values, shaped (state, option) and (state, option, action).

@@ -76,4 +76,6 @@ def read(
     except MissingCode:
         raise
     except (LookupError, RuntimeError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: its parts do not fit together ({error}).") from error
+        given = " or ".join(name for name, each in code.items() if each is not None)
+        other = f", or was fitted with other {given}" if given else ""
+        raise ValueError(f"{path} is damaged{other}: its parts do not fit ({error}).") from error

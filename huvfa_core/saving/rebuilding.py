@@ -27,7 +27,6 @@ from huvfa_core.horde.demons import UNTIL_SETTLED, Horde, backup, by_column, lea
 from huvfa_core.horde.history import History
 from huvfa_core.horde.memories import Table
 from huvfa_core.horde.places import (
-    MOST_PROTOTYPES,
     NEIGHBOURS,
     SAMPLE,
     Places,
@@ -115,7 +114,8 @@ def imagined(places: Places, now: Array, after: Array, gamma: float, search: Sea
 def table_moves(horde: Horde, table: Table) -> History | None:
     """The moves behind a table, or None if two states have the same values, and so look alike."""
     seen, subgoals = table.places.observations, len(horde.subgoals)
-    reward, discount = by_column(horde.signals, seen, horde.goals, horde.subgoals)
+    signals = WithVisits(table.places, horde.signals, horde.gamma)
+    reward, discount = by_column(signals, seen, horde.goals, horde.subgoals)
     entering = reward + backup(table(seen), discount, subgoals, horde.gamma**DELIBERATION_COST)
     hopeless = table.values.min(where=table.values > 0, initial=1) / 1000  # Steps must be finite.
     now = steps_to_go(entering.clip(min=hopeless), horde.gamma)
@@ -127,18 +127,21 @@ def table_moves(horde: Horde, table: Table) -> History | None:
     return imagined(table.places, now, after, horde.gamma, IN_A_TABLE)
 
 
-def network_moves(horde: Horde, stream: NetworkStream, radial: Radial) -> History:
-    """The moves that a stream expects, among its goals and prototypes round its features."""
+def network_moves(horde: Horde, stream: NetworkStream, radial: Radial) -> History | None:
+    """The moves that a stream expects round its features, or None if it has no coordinates."""
     centres = radial.centres.repeat(SAMPLE // len(radial.centres), axis=0)
-    scattered = cluster(np.random.default_rng(0).normal(centres, SCATTER), MOST_PROTOTYPES, seed=0)
+    varies = np.ptp(centres, axis=0) > 0
+    scattered = cluster(np.random.default_rng(0).normal(centres, SCATTER * varies), PROTOTYPES, 0)
     goals = np.array([*horde.subgoals, *horde.goals])
     points = np.unique(np.vstack([radial.mean + radial.width * scattered, flat(goals)]), axis=0)
     found = stream.embeddings(radial(points))
+    if not found.coordinates.size:
+        return None
     # All the landmarks together count as much as one coordinate.
     views = np.hstack([found.steps_to / stream.landmarks**0.5, found.coordinates])
     views = views.reshape(len(points), stream.views, -1)
     step = np.ptp(points, axis=0) / np.ptp(found.coordinates[:: stream.views], axis=0)
-    places = Places(points.reshape(-1, *goals.shape[1:]), UNIT * step)
+    places = Places(points.reshape(-1, *goals.shape[1:]), np.where(varies, UNIT * step, 1))
     return imagined(places, views[:, 0], views[:, 1:], horde.gamma, IN_A_NETWORK)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from huvfa_core.agent import Actor, Agent
+from huvfa_core.actor import Actor
+from huvfa_core.agent import Agent
 from huvfa_core.arrays import Array
 from huvfa_core.distance.model import DistanceModel
 from huvfa_core.environments.grid import ACTIONS, GAMMA, Cell, GridWorld
