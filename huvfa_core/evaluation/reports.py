@@ -4,12 +4,11 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, cycle, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
 import pandas as pd
-from gymnasium.spaces import Box, Discrete
 
 from huvfa_core.actor import Actor
 from huvfa_core.agent import Agent
@@ -20,21 +19,25 @@ from huvfa_core.environments.grid_env import without_goal
 from huvfa_core.evaluation.exact import AnyAgent, evaluate
 from huvfa_core.evaluation.intervals import steps_ratio
 from huvfa_core.evaluation.playing import Attempt, Player, following, until_arrival
+from huvfa_core.evaluation.simulated import Simulated
 from huvfa_core.horde.demons import Horde
 from huvfa_core.horde.experience import Experience
 from huvfa_core.horde.exploring import episode
 from huvfa_core.horde.history import History
 from huvfa_core.horde.signals import Signals, tabulate
-from huvfa_core.options.policy import Policy
+from huvfa_core.options.policy import Policy, mixture
 from huvfa_core.options.shared import Goal
 
 MAP_GOALS = 10  # Scored exactly, for each check on a map.
-EPISODES = 20  # Played for each check in an environment.
-CLEAN_RUN = 8  # It stops early if this many at the start all arrive, which a poor fit seldom does.
+FEWEST_EPISODES, EPISODES = 8, 40  # Played for each check in an environment.
+CLEARLY_AHEAD, CLEARLY_BEHIND = 1.1, 4  # It stops at this many arrivals more or fewer than needed.
 PATIENCE = 10  # The steps that an episode is given for each move of the longest way to its goal.
 
 ENOUGH = 0.85
 """The share of actions that must have been tried, and of episodes that must arrive."""
+
+ENOUGH_REVISITS = 0.9
+STRETCHES = 10  # The fewest that a history is cut into, however long its episodes are.
 
 ENOUGH_SPEED = 2 / 3
 """On a map, the optimal policy's steps as a share of the agent's."""
@@ -66,24 +69,19 @@ def some(goals: Sequence[Goal], count: int, seed: int) -> list[Goal]:
     return [goals[n] for n in np.random.default_rng(seed).permutation(len(goals))[:count]]
 
 
-def experience_checks(
-    history: History, goals: Sequence[Goal], signals: Signals, every_action: bool = True
-) -> list[Check]:
-    """Whether the history reached the goals, and tried the actions where it went."""
+def goals_reached(history: History, goals: Sequence[Goal], signals: Signals) -> Check:
+    """Whether the history reached the training goals."""
     entered = history.observations[np.unique(history.next_states)]
     reached = np.array([column.any() for column in tabulate(signals, entered, goals).arrived.T])
     missed = [goal for goal, found in zip(goals, reached, strict=True) if not found]
     measure = "training goals reached" + (f" (it never reached {missed})" if missed else "")
+    return Check("experience", measure, reached.mean(), 1.0)
+
+
+def actions_tried(history: History) -> Check:
+    """Whether the history tried the actions at the states that it left."""
     tried = history.visits[np.unique(history.states)] > 0
-    return [
-        Check("experience", measure, reached.mean(), 1.0),
-        Check(
-            "experience",
-            "actions tried where it went",
-            tried.mean(),
-            ENOUGH if every_action else np.nan,
-        ),
-    ]
+    return Check("experience", "actions tried where it went", tried.mean(), ENOUGH)
 
 
 def acting_checks(what: str, demons: float, old: float, new: float, needed: float) -> list[Check]:
@@ -124,32 +122,36 @@ def grid_report(agent: Agent, horde: Horde, history: History, seed: int) -> pd.D
     demons = speed(lambda goal: horde.policy(history.observations, goal), trained)
     figures = demons, speed(agent, trained), speed(agent, new)
     checks = acting_checks("the optimal speed to", *figures, ENOUGH_SPEED)
-    return conclude(experience_checks(history, goals, horde.signals) + checks)
+    return conclude([goals_reached(history, goals, horde.signals), actions_tried(history), *checks])
 
 
-class Simulated(gymnasium.Env[Array, Any]):
-    """Stands in for an environment of which we have only data: each move replays a recorded one."""
+def places_revisited(experience: Experience) -> Check:
+    """Whether most moves ended at a prototype that another stretch of the history reached too.
 
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self.order = history.pairs.argsort()
-        self.bounds = np.append(0, history.visits.cumsum())
-        self.observation_space = Box(-np.inf, np.inf, history.observations.shape[1:])
-        self.action_space = Discrete(history.n_actions)
+    The share that did not is Good and Turing's estimate of the chance of coming somewhere new.
+    """
+    moves = experience.moves.history
+    rows, times = experience.prototypes.next_states[: len(moves)], np.arange(len(moves))
+    new_episode = np.append(True, moves.states[1:] > moves.next_states[:-1])
+    stretch = new_episode.cumsum() + STRETCHES * times // len(moves)
+    first = np.full(rows.max() + 1, stretch.max())
+    np.minimum.at(first, rows, stretch)
+    share = np.isin(rows, rows[stretch > first[rows]]).mean()
+    return Check("experience", "moves to places that it came back to", share, ENOUGH_REVISITS)
 
-    def reset(
-        self, *, seed: int | None = None, options: Any = None
-    ) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed)
-        self.row = self.np_random.choice(self.history.states)
-        return self.history.observations[self.row], {}
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        pair, ended = self.row * self.history.n_actions + action, False
-        if len(times := self.order[self.bounds[pair] : self.bounds[pair + 1]]):
-            time = self.np_random.choice(times)
-            self.row, ended = self.history.next_states[time], self.history.terminated[time]
-        return self.history.observations[self.row], 0.0, ended, False, {}
+def at_risk(history: History, goals: Sequence[Goal], signals: Signals) -> bool:
+    """Whether moves go by chance, and episodes have ended anywhere but at a training goal."""
+    ends = np.unique(history.next_states[history.terminated])
+    at_goal = tabulate(signals, history.observations, goals).arrived.any(axis=1)
+    return bool((history.transitions.data < 1 - 1e-6).any() and not at_goal[ends].all())
+
+
+def settled(outcomes: list[bool], needed: float) -> bool:
+    """Whether these episodes are clearly good enough or clearly not, or all that there may be."""
+    lead = sum(outcomes) - needed * len(outcomes)
+    clear = len(outcomes) >= FEWEST_EPISODES and not -CLEARLY_BEHIND < lead < CLEARLY_AHEAD
+    return clear or len(outcomes) == EPISODES
 
 
 def played_arrivals(
@@ -158,6 +160,7 @@ def played_arrivals(
     goals: Sequence[Goal],
     signals: Signals,
     experience: Experience,
+    needed: float,
     seed: int,
 ) -> float:
     """The share of some episodes that arrive. One whose goal the history cuts off is skipped."""
@@ -168,8 +171,8 @@ def played_arrivals(
     regions = tabulate(signals, places.observations, goals).arrived.T
     moves = moves_from(move_graph(prototypes.transitions).T.tocsr(), regions).T
     tries = prototypes.visits.sum(axis=1)
-    outcomes = []
-    for goal, to_goal in islice(cycle(zip(goals, moves, strict=True)), 10 * EPISODES):
+    outcomes: list[bool] = []
+    for goal, to_goal in islice(cycle(zip(goals, moves, strict=True)), 5 * EPISODES):
         longest = experience.moves.repeat * to_goal.max(where=np.isfinite(to_goal), initial=1)
         limit = min(int(PATIENCE * longest), STEP_LIMIT)
         steps = episode(env, following(player, goal, rng), limit, rng)
@@ -179,7 +182,7 @@ def played_arrivals(
             attempt = until_arrival(chain([first], steps), goal, signals)
             if not ended_at_own_goal(attempt, signals):
                 outcomes.append(attempt.arrived)
-        if len(outcomes) == EPISODES or (len(outcomes) == CLEAN_RUN and all(outcomes)):
+        if settled(outcomes, needed):
             break
     return float(np.mean(outcomes)) if outcomes else np.nan
 
@@ -216,10 +219,16 @@ def env_report(
     signals, prototypes = actor.horde.signals, experience.prototypes
     what = "arrivals at" if env else "simulated arrivals at"
     if env is None:
-        env, actor = Simulated(prototypes), replace(actor, controls=None, neighbours=1)
+        env, actor = Simulated(experience), replace(actor, controls=None)
 
     def demons(states: Array, goal: Goal) -> Policy:
-        return actor.with_controls(actor.horde.policy(states, goal), states, goal)
+        """A table's demons listen to as many prototypes as the agent does."""
+        count = 1 if memory == "network" else actor.neighbours
+        asked = states
+        if count > 1:
+            asked = prototypes.observations[experience.places.nearest(states, count).ravel()]
+        policy = mixture(actor.horde.policy(asked, goal), len(asked) // len(states))
+        return actor.with_controls(policy, states, goal)
 
     trained, others = some(goals, EPISODES, seed), []
     if np.shape(goals[0]) == np.shape(experience.possible_goals[0]):
@@ -230,12 +239,14 @@ def env_report(
         (actor.policy, trained),
         (actor.policy, some(others, EPISODES, seed)),
     )
+    needed = ENOUGH_AT_RISK if at_risk(prototypes, goals, signals) else ENOUGH
     with without_goal(env):
         taught, old, new = [
-            played_arrivals(env, player, each, signals, experience, seed) for player, each in trials
+            played_arrivals(env, player, each, signals, experience, needed, seed)
+            for player, each in trials
         ]
-    by_chance = (prototypes.transitions.data < 1 - 1e-6).any()
-    needed = ENOUGH_AT_RISK if by_chance and prototypes.terminated.any() else ENOUGH
-    checks = experience_checks(prototypes, goals, signals, experience.moves.response is None)
-    checks += acting_checks(what, taught, old, new, needed)
-    return conclude(choices(actor, experience, memory) + checks)
+    # Prototypes are made as many as the moves can fill, so some actions always go untried.
+    explored = actions_tried(prototypes) if experience.exact else places_revisited(experience)
+    checks = goals_reached(prototypes, goals, signals), explored
+    acting = acting_checks(what, taught, old, new, needed)
+    return conclude([*choices(actor, experience, memory), *checks, *acting])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -96,6 +97,14 @@ def as_rows(moves: Moves, memory: str | None, reached: Array, seed: int) -> tupl
     return as_prototypes(history, count, moves.unit, reached, seed), False
 
 
+def with_more_tries(history: History, times: Array, next_states: Array) -> History:
+    """The history, and then its tries at these times again, with outcomes that end nothing."""
+    longer = history[np.append(np.arange(len(history)), times)]
+    terminated = np.append(history.terminated, np.zeros(len(times), bool))
+    next_states = np.append(history.next_states, next_states).astype(int)
+    return replace(longer, next_states=next_states, terminated=terminated)
+
+
 def pooled(history: History, moves: Moves) -> History:
     """These moves among prototypes, with more tries of each action that ever threw the agent.
 
@@ -106,13 +115,12 @@ def pooled(history: History, moves: Moves) -> History:
     before, after = places[moves.history.states], places[moves.history.next_states]
     throws = np.flatnonzero((np.abs(after - before).max(axis=1) > THROW) & ~history.terminated)
     _, first = np.unique(history.pairs[throws], return_index=True)
-    starts, next_states = KDTree(before[throws]), [history.next_states]
+    starts, landings = KDTree(before[throws]), []
     for time in throws[first]:
         nearby = throws[starts.query_ball_point(before[time], POOL_RADIUS)]
         evenly = np.linspace(0, len(nearby) - 1, POOL).round().astype(int)
-        next_states.append(np.sort(history.next_states[nearby])[evenly])
-    longer = history[np.append(np.arange(len(history)), throws[first].repeat(POOL))]
-    return replace(longer, next_states=np.concatenate(next_states))
+        landings.append(np.sort(history.next_states[nearby])[evenly])
+    return with_more_tries(history, throws[first].repeat(POOL), np.ravel(landings))
 
 
 def cautious(history: History, repeat: int) -> History:
@@ -122,10 +130,8 @@ def cautious(history: History, repeat: int) -> History:
     Runs of steps overlap, so one try is `repeat` transitions.
     """
     _, first = np.unique(history.pairs, return_index=True)
-    longer = history[np.append(np.arange(len(history)), first.repeat(repeat))]
-    real = np.arange(len(longer)) < len(history)
-    next_states = np.where(real, longer.next_states, longer.states)
-    return replace(longer, next_states=next_states, terminated=longer.terminated & real)
+    times = first.repeat(repeat)
+    return with_more_tries(history, times, history.states[times])
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +184,7 @@ class Experience:
             prototypes = cautious(pooled(prototypes, moves), moves.repeat)
         return cls(moves, prototypes, exact, signals, controls)
 
-    @property
+    @cached_property
     def places(self) -> Places:
         """The rows of the table."""
         return Places.of(self.prototypes)

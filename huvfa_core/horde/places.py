@@ -25,6 +25,10 @@ ENDINGS_APART = 10
 NEAR = 1.5
 """In strides. A landmark any narrower would be stepped over more often than on."""
 
+CELL, CLOSEST = 2, 0.5
+"""In strides: the width of the cells whose visits are counted, and about the least between two
+prototypes."""
+
 NEIGHBOURS = 3
 """How many of the nearest prototypes an actor listens to."""
 
@@ -81,7 +85,7 @@ def evened(points: Array, size: int, seed: int) -> Array:
     A cell's share is the square root of its visits. Equal shares would crowd the fringes, about
     which there is little to learn from.
     """
-    _, cell, visits = np.unique(points // 2, axis=0, return_inverse=True, return_counts=True)
+    _, cell, visits = np.unique(points // CELL, axis=0, return_inverse=True, return_counts=True)
     weights = visits[cell] ** -0.5
     return np.random.default_rng(seed).choice(points, size, p=weights / weights.sum())
 
@@ -172,7 +176,7 @@ def as_prototypes(history: History, count: int, unit: Array, keep: Array, seed: 
     """The history with each observation replaced by the nearest of a few.
 
     Args:
-        count: The most to spread out by k-means. They lie no closer than about half a unit.
+        count: The most to spread out by k-means.
         unit: The length along each axis in which nearness is measured.
         keep: Rows to have as well.
     """
@@ -189,7 +193,7 @@ def as_prototypes(history: History, count: int, unit: Array, keep: Array, seed: 
 
     entered = np.unique(history.next_states)
     some = evened(points[entered], SAMPLES_PER_CENTRE * count, seed)
-    count = min(count, len(np.unique(some // 0.5, axis=0)))
+    count = min(count, len(np.unique(some // CLOSEST, axis=0)))
     _, nearest = KDTree(points[entered]).query(cluster(some, count, seed))
     chosen, merged = among(entered[nearest])
     # One that episodes only start from would be a goal with no way in.

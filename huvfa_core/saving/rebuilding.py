@@ -48,8 +48,8 @@ PROTOTYPES = 3000
 SCATTER = 0.35
 """How far they lie from a radial feature's centre, in its widths."""
 
-UNIT = 0.5
-"""In steps. Nearness among them is measured in this."""
+GAP, UNIT = 0.2, 0.5
+"""In steps: about how close they may lie, and the length in which their nearness is measured."""
 
 
 class Search(NamedTuple):
@@ -133,7 +133,7 @@ def network_moves(horde: Horde, stream: NetworkStream, radial: Radial) -> Histor
     varies = np.ptp(centres, axis=0) > 0
     scattered = cluster(np.random.default_rng(0).normal(centres, SCATTER * varies), PROTOTYPES, 0)
     goals = np.array([*horde.subgoals, *horde.goals])
-    points = np.unique(np.vstack([radial.mean + radial.width * scattered, flat(goals)]), axis=0)
+    points = np.vstack([flat(goals), radial.mean + radial.width * scattered])
     found = stream.embeddings(radial(points))
     if not found.coordinates.size:
         return None
@@ -141,8 +141,11 @@ def network_moves(horde: Horde, stream: NetworkStream, radial: Radial) -> Histor
     views = np.hstack([found.steps_to / stream.landmarks**0.5, found.coordinates])
     views = views.reshape(len(points), stream.views, -1)
     step = np.ptp(points, axis=0) / np.ptp(found.coordinates[:: stream.views], axis=0)
-    places = Places(points.reshape(-1, *goals.shape[1:]), np.where(varies, UNIT * step, 1))
-    return imagined(places, views[:, 0], views[:, 1:], horde.gamma, IN_A_NETWORK)
+    step[~varies] = 1
+    # Where prototypes crowd, some would never be moved to.
+    _, kept = np.unique(points // (GAP * step), axis=0, return_index=True)
+    places = Places(points[kept].reshape(-1, *goals.shape[1:]), UNIT * step)
+    return imagined(places, views[kept, 0], views[kept, 1:], horde.gamma, IN_A_NETWORK)
 
 
 def on_its_moves(horde: Horde, moves: History) -> dict[str, Any]:

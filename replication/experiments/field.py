@@ -5,6 +5,7 @@ import warnings
 
 import gymnasium
 import numpy as np
+from scipy.ndimage import label
 
 import huvfa_core as hc
 from replication.experiments import dqn_her
@@ -109,8 +110,8 @@ def within_one(positions, goal):
 
 
 def ogbench_episode(env, actor, task):
-    """One episode of OGBench's own evaluation: the positions, the goal, and its verdict."""
-    position, info = env.reset(options={"task_id": task})
+    """The positions, the goal and OGBench's verdict, in one of its tasks or between two cells."""
+    position, info = env.reset(options={"task_info" if isinstance(task, dict) else "task_id": task})
     path, goal, state, over = [position], info["goal"], None, False
     while not over:
         action, state = actor.predict(position, state, goal=goal)
@@ -126,11 +127,23 @@ def fit_ogbench(maze, kind, seed):
     return actor, facts
 
 
+def any_tasks(env, count, seed):
+    """Random pairs of cells that a corridor joins, neither of them a teleport's entrance."""
+    maze = env.unwrapped
+    parts, _ = label(maze.maze_map == 0)
+    cells = [*map(tuple, np.argwhere(parts == np.bincount(parts[parts > 0]).argmax()).tolist())]
+    entrances = maze._teleport_info["teleport_in_ijs"] if maze._teleport_info else []
+    cells, rng = [cell for cell in cells if cell not in entrances], np.random.default_rng([seed, 1])
+    pairs = (rng.choice(cells, 2, replace=False) for _ in range(count))
+    return [{"init_ij": start, "goal_ij": goal} for start, goal in pairs]
+
+
 def ogbench(maze, kind, seed):
     """Five episodes to each of the five goals, which over ten seeds is its paper's fifty."""
     (actor, facts), env = fit_ogbench(maze, kind, seed), ogbench_env(maze)
     verdicts = [ogbench_episode(env, actor, task)[-1] for task in TASKS for _ in range(5)]
-    return {"success": np.mean(verdicts), **facts}
+    anywhere = [ogbench_episode(env, actor, task)[-1] for task in any_tasks(env, 25, seed)]
+    return {"success": np.mean(verdicts), "anywhere": np.mean(anywhere), **facts}
 
 
 def paths(name, seed):
