@@ -28,6 +28,7 @@ Describe = Callable[[Array], Rows]
 """From an array of observations, or of goals, to a row of features for each."""
 
 MOST_MISSIONS = 256
+"""The goals that an actor remembers."""
 
 
 class Tabled(NamedTuple):
@@ -122,12 +123,8 @@ class Actor:
         """
         states = state_of(observations)
         options, values, rows = self._look_up(states, self._mission(goal), self.neighbours)
-        every = rows.ravel()
-        there = replace(
-            options, values=options.values[every], termination=options.termination[every]
-        )
-        policy = mixture(there.policy(*values.at(every), temperature), rows.shape[1])
-        return self.with_controls(policy, states, goal)
+        policy = options.at(rows.ravel()).policy(*values.at(rows.ravel()), temperature)
+        return self.with_controls(mixture(policy, rows.shape[1]), states, goal)
 
     def with_controls(self, policy: Policy, states: Array, goal: Goal) -> Policy:
         """A policy that can be played where the environment takes real-valued actions.

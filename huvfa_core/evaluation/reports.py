@@ -37,7 +37,10 @@ ENOUGH = 0.85
 """The share of actions that must have been tried, and of episodes that must arrive."""
 
 ENOUGH_REVISITS = 0.9
-STRETCHES = 10  # The fewest that a history is cut into, however long its episodes are.
+"""Among prototypes, the share of moves that must have ended at a place visited more than once."""
+
+STRETCHES = 10
+"""Visits are counted by episode, and the history is also cut into this many stretches."""
 
 ENOUGH_SPEED = 2 / 3
 """On a map, the optimal policy's steps as a share of the agent's."""
@@ -137,14 +140,16 @@ def places_revisited(experience: Experience) -> Check:
     first = np.full(rows.max() + 1, stretch.max())
     np.minimum.at(first, rows, stretch)
     share = np.isin(rows, rows[stretch > first[rows]]).mean()
-    return Check("experience", "moves to places that it came back to", share, ENOUGH_REVISITS)
+    return Check(
+        "experience", "moves to places that it visited more than once", share, ENOUGH_REVISITS
+    )
 
 
 def at_risk(history: History, goals: Sequence[Goal], signals: Signals) -> bool:
     """Whether moves go by chance, and episodes have ended anywhere but at a training goal."""
-    ends = np.unique(history.next_states[history.terminated])
-    at_goal = tabulate(signals, history.observations, goals).arrived.any(axis=1)
-    return bool((history.transitions.data < 1 - 1e-6).any() and not at_goal[ends].all())
+    arrived = tabulate(signals, history.observations, goals).arrived
+    at_goal = arrived[history.next_states[history.terminated]].any(axis=1)
+    return bool((history.transitions.data < 1 - 1e-6).any() and not at_goal.all())
 
 
 def settled(outcomes: list[bool], needed: float) -> bool:
