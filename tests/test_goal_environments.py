@@ -160,6 +160,31 @@ def test_predict_takes_a_batch_and_forgets_an_option_when_an_episode_starts(acto
         actor.predict(np.zeros(5), goal=(1, 1))
 
 
+@pytest.mark.parametrize("running", [-1, 0])
+def test_predict_draws_its_choices_as_the_policy_does(actor, running):
+    moving, draws = replace(actor, controls=None), 400
+    for place in [(1, 1.2), (1.2, 2.9), (2.1, 3), (3, 2.5)]:
+        state = np.array([[*place, *place, 0, 0]])
+        policy = moving.policy(state, (3, 1.5))
+        ending = 1 if running < 0 else policy.termination[0, running]
+        chosen = ending * policy.meta[0]
+        chosen[running] += 1 - ending
+        moves, _ = moving.predict(state.repeat(draws, axis=0), running, goal=(3, 1.5))
+        shares = np.bincount(moves, minlength=8) / draws
+        np.testing.assert_allclose(shares, chosen @ policy.intra[0], atol=0.08)
+
+
+def test_an_actor_that_has_met_many_goals_forgets_the_oldest_and_acts_the_same(actor, monkeypatch):
+    monkeypatch.setattr("huvfa_core.actor.MOST_MISSIONS", 2)
+    actor, states = replace(actor), np.array([[1, 2, 1, 2, 0, 0]], float)
+    goal = np.zeros(2)  # An environment may reuse one array for all its goals.
+    seen = []
+    for goal[:] in [*FLOOR[:3], *FLOOR[:3]]:
+        seen.append(actor.values(states, goal)[1])
+    np.testing.assert_array_equal(seen[:3], seen[3:])
+    assert not np.array_equal(seen[0], seen[2]) and len(actor._missions) == 2
+
+
 def test_predict_gives_the_environments_own_numbers_and_needs_no_code_to_reload(tmp_path):
     states, moves = np.repeat(np.arange(10, 15), 6), np.tile([-1, 0, 1], 10)
     history = hc.History.from_arrays(states, moves, (states + moves).clip(10, 14))
