@@ -18,11 +18,17 @@ from huvfa_core.distance.model import DistanceModel
 from huvfa_core.environments.grid import GridWorld
 from huvfa_core.horde.demons import Horde
 from huvfa_core.horde.memories import Network, Table
-from huvfa_core.horde.places import Places, Radial
+from huvfa_core.horde.places import NEIGHBOURS, Places, Radial
 from huvfa_core.networks import Stream, Training
 from huvfa_core.options.shared import Options
 from huvfa_core.saving.parts import BUILDERS, Json, Unpacker, multistream_from, stream_from
-from huvfa_core.saving.rebuilding import network_moves, on_its_map, on_its_moves, table_moves
+from huvfa_core.saving.rebuilding import (
+    has_every_state,
+    network_moves,
+    on_its_map,
+    on_its_moves,
+    table_moves,
+)
 
 DELAY = 0.8
 """The delay for an actor whose file does not say how much its moves slip: Four Rooms'."""
@@ -165,9 +171,11 @@ def read_actor(about: Json, file: Unpacker) -> dict[str, Any]:
     elif isinstance(goal_features, Radial):
         moves = network_moves(horde, stream, goal_features)
     if moves:
-        return fields | on_its_moves(horde, moves)
+        between = isinstance(goal_features, Radial) and not has_every_state(goal_features)
+        return fields | on_its_moves(horde, moves) | {"neighbours": NEIGHBOURS if between else 1}
+    delay = 0.0 if isinstance(goal_features, Radial) else DELAY  # Its coordinates allow for slip.
     landmarks = tuple(goals[n] for n in file.arrays["model.kept"])
-    return fields | {"model": DistanceModel(stream, landmarks, horde.gamma, DELAY)}
+    return fields | {"model": DistanceModel(stream, landmarks, horde.gamma, delay)}
 
 
 def migrate(about: Json, file: Unpacker) -> dict[str, Any]:

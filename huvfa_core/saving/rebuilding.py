@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from huvfa_core.approximators.features import Features
@@ -18,6 +19,7 @@ from huvfa_core.distance.embedding import NetworkStream, coordinate_views
 from huvfa_core.distance.landmarks import (
     find_landmarks,
     landmark_budget,
+    move_graph,
     spread_landmarks,
     steps_to_go,
 )
@@ -27,7 +29,7 @@ from huvfa_core.horde.demons import UNTIL_SETTLED, Horde, backup, by_column, lea
 from huvfa_core.horde.history import History
 from huvfa_core.horde.memories import Table
 from huvfa_core.horde.places import (
-    NEIGHBOURS,
+    RADIAL_CENTRES,
     SAMPLE,
     Places,
     Radial,
@@ -48,8 +50,12 @@ PROTOTYPES = 3000
 SCATTER = 0.35
 """How far they lie from a radial feature's centre, in its widths."""
 
-GAP, UNIT = 0.2, 0.5
-"""In steps: about how close they may lie, and the length in which their nearness is measured."""
+UNIT = 0.25
+"""In steps: the length in which their nearness is measured, and about how close they may lie."""
+
+
+JOINED = 0.85
+"""The share of them that the imagined moves must join both ways, if they are to be trusted."""
 
 
 class Search(NamedTuple):
@@ -95,10 +101,9 @@ def imagined(places: Places, now: Array, after: Array, gamma: float, search: Sea
     actions, after = after.shape[1], after.reshape(-1, after.shape[-1])
     tried = np.flatnonzero(~np.isnan(after[:, 0]))
     ranks = range(1, min(search.candidates, len(now)) + 1)
-    outcomes = []
-    for steps, gaps, near in zip(
-        after[tried], *KDTree(now).query(after[tried], ranks), strict=True
-    ):
+    tree, outcomes = KDTree(now), []
+    for steps in after[tried]:
+        gaps, near = tree.query(steps, ranks)
         misses = (gamma ** (now[near] - steps) - 1) / np.log(gamma)
         # Weighted by their chances, the misses and the gaps should add up to 0, and the ones to 1.
         terms = np.vstack([misses.T, search.nearness * gaps**2, np.ones(len(near))])
@@ -112,7 +117,10 @@ def imagined(places: Places, now: Array, after: Array, gamma: float, search: Sea
 
 
 def table_moves(horde: Horde, table: Table) -> History | None:
-    """The moves behind a table, or None if two states have the same values, and so look alike."""
+    """The moves behind a table.
+
+    None if they are sure and two states have the same values, as a wrong guess would be a trap.
+    """
     seen, subgoals = table.places.observations, len(horde.subgoals)
     signals = WithVisits(table.places, horde.signals, horde.gamma)
     reward, discount = by_column(signals, seen, horde.goals, horde.subgoals)
@@ -121,19 +129,30 @@ def table_moves(horde: Horde, table: Table) -> History | None:
     now = steps_to_go(entering.clip(min=hopeless), horde.gamma)
     after = steps_to_go(table.values.clip(min=hopeless), horde.gamma)
     after[~table.tried] = np.nan
+    moves = imagined(table.places, now, after, horde.gamma, IN_A_TABLE)
     left = now[table.tried.any(axis=1)].round(6)
-    if len(np.unique(left, axis=0)) < len(left):
-        return None
-    return imagined(table.places, now, after, horde.gamma, IN_A_TABLE)
+    look_alike = len(np.unique(left, axis=0)) < len(left)
+    return None if look_alike and np.allclose(moves.transitions.data, 1) else moves
+
+
+def has_every_state(radial: Radial) -> bool:
+    """Whether the observations were so few that each is a centre."""
+    return len(radial.centres) < RADIAL_CENTRES
+
+
+def prototypes_for(radial: Radial, goals: Array) -> Array:
+    """The states that radial features were made for: their centres, or places round those."""
+    if has_every_state(radial):
+        return radial.mean + radial.width * radial.centres
+    centres = radial.centres.repeat(SAMPLE // RADIAL_CENTRES, axis=0)
+    scattered = np.random.default_rng(0).normal(centres, SCATTER * (np.ptp(centres, axis=0) > 0))
+    return np.vstack([flat(goals), radial.mean + radial.width * cluster(scattered, PROTOTYPES, 0)])
 
 
 def network_moves(horde: Horde, stream: NetworkStream, radial: Radial) -> History | None:
-    """The moves that a stream expects round its features, or None if it has no coordinates."""
-    centres = radial.centres.repeat(SAMPLE // len(radial.centres), axis=0)
-    varies = np.ptp(centres, axis=0) > 0
-    scattered = cluster(np.random.default_rng(0).normal(centres, SCATTER * varies), PROTOTYPES, 0)
+    """The moves that a stream expects. None if it has no coordinates, or they join up poorly."""
     goals = np.array([*horde.subgoals, *horde.goals])
-    points = np.vstack([flat(goals), radial.mean + radial.width * scattered])
+    points = prototypes_for(radial, goals)
     found = stream.embeddings(radial(points))
     if not found.coordinates.size:
         return None
@@ -141,11 +160,13 @@ def network_moves(horde: Horde, stream: NetworkStream, radial: Radial) -> Histor
     views = np.hstack([found.steps_to / stream.landmarks**0.5, found.coordinates])
     views = views.reshape(len(points), stream.views, -1)
     step = np.ptp(points, axis=0) / np.ptp(found.coordinates[:: stream.views], axis=0)
-    step[~varies] = 1
+    step[np.ptp(radial.centres, axis=0) == 0] = 1
     # Where prototypes crowd, some would never be moved to.
-    _, kept = np.unique(points // (GAP * step), axis=0, return_index=True)
+    _, kept = np.unique(np.round(points / (UNIT * step)), axis=0, return_index=True)
     places = Places(points[kept].reshape(-1, *goals.shape[1:]), UNIT * step)
-    return imagined(places, views[kept, 0], views[kept, 1:], horde.gamma, IN_A_NETWORK)
+    moves = imagined(places, views[kept, 0], views[kept, 1:], horde.gamma, IN_A_NETWORK)
+    _, part = connected_components(move_graph(moves.transitions), connection="strong")
+    return moves if np.bincount(part).max() > JOINED * len(part) else None
 
 
 def on_its_moves(horde: Horde, moves: History) -> dict[str, Any]:
@@ -160,5 +181,4 @@ def on_its_moves(horde: Horde, moves: History) -> dict[str, Any]:
         "model": distance_model(tables, Features(one_hot, one_hot), coordinates=views),
         "state_features": places,
         "goal_features": Regions(places, horde.signals),
-        "neighbours": 1 if places.unit is None else NEIGHBOURS,
     }
