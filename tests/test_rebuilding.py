@@ -1,4 +1,4 @@
-"""Actors of format 2 act by today's rule, and take no more steps than the code that wrote them."""
+"""Actors of format 2 take no more steps than they did under the code that wrote them."""
 
 from pathlib import Path
 
@@ -78,6 +78,13 @@ def test_a_network_on_a_rail_beside_a_constant_axis_heads_straight_for_any_goal(
         x = x[abs(x - goal) > 0.7]
         actions, _ = actor.predict(np.column_stack([x, np.full(len(x), 7)]), goal=(goal, 7))
         np.testing.assert_array_equal(actions, x < goal)
+
+
+def test_where_the_moves_cannot_be_worked_out_the_values_stay_as_they_were(monkeypatch, tmp_path):
+    monkeypatch.setattr("huvfa_core.saving.migration.network_moves", lambda *_: None)
+    opened("puck", hc.reaching()).save(tmp_path / "again")
+    _, q_u = hc.load_actor(tmp_path / "again", hc.reaching()).values([[2.0, 3.0]], (9.0, 9.0))
+    np.testing.assert_allclose(q_u.ravel(), [0.398553, 0.441368, 0.403923, 0.440251], rtol=1e-4)
 
 
 def test_signals_that_cannot_be_the_files_own_are_named():

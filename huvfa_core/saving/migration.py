@@ -1,6 +1,6 @@
 """Files of formats 1 and 2, read as today's parts.
 
-Their distance models had a learned head. It is dropped, and `rebuilding` makes up for it.
+Their distance models had a learned head. It is dropped wherever `rebuilding` makes up for it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,7 @@ from huvfa_core.horde.memories import Network, Table
 from huvfa_core.horde.places import NEIGHBOURS, Places, Radial
 from huvfa_core.networks import Stream, Training
 from huvfa_core.options.shared import Options
+from huvfa_core.saving.learned_head import LearnedHead
 from huvfa_core.saving.parts import BUILDERS, Json, Unpacker, multistream_from, stream_from
 from huvfa_core.saving.rebuilding import (
     has_every_state,
@@ -31,7 +32,9 @@ from huvfa_core.saving.rebuilding import (
 )
 
 DELAY = 0.8
-"""The delay for an actor whose file does not say how much its moves slip: Four Rooms'."""
+"""Four Rooms'. With no coordinates, it only widens the gap at which the bounds count as meeting."""
+
+HEAD_SIZES = 25, 64, 64, 2
 
 
 def under(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
@@ -88,6 +91,15 @@ def read_distance(about: Json, arrays: Mapping[str, Array]) -> NetworkStream:
     for last in stream.weights[-1], stream.biases[-1]:
         last.data = last.data[..., columns]
     return NetworkStream(stream, views, len(kept), reversible=True)
+
+
+def read_learned_head(about: Json, arrays: Mapping[str, Array]) -> LearnedHead:
+    """A distance model, whole."""
+    described, _, _, _, (views, landmarks), gamma, commitment, *_ = about["distance"]
+    stream = read_stream(described, under(arrays, "model.stream."))
+    head = read_stream({"stream": HEAD_SIZES}, under(arrays, "model.head.network."))
+    kept, ends = arrays["model.kept"], arrays["model.ends"]
+    return LearnedHead(stream, head, kept, ends, views, landmarks, gamma, commitment)
 
 
 def read_rows(arrays: Mapping[str, Array], name: str, states: int) -> Rows:
@@ -173,9 +185,10 @@ def read_actor(about: Json, file: Unpacker) -> dict[str, Any]:
     if moves:
         between = isinstance(goal_features, Radial) and not has_every_state(goal_features)
         return fields | on_its_moves(horde, moves) | {"neighbours": NEIGHBOURS if between else 1}
-    delay = 0.0 if isinstance(goal_features, Radial) else DELAY  # Its coordinates allow for slip.
+    if not isinstance(goal_features, Places):
+        return fields | {"model": read_learned_head(about["model"], file.arrays)}
     landmarks = tuple(goals[n] for n in file.arrays["model.kept"])
-    return fields | {"model": DistanceModel(stream, landmarks, horde.gamma, delay)}
+    return fields | {"model": DistanceModel(stream, landmarks, horde.gamma, DELAY)}
 
 
 def migrate(about: Json, file: Unpacker) -> dict[str, Any]:

@@ -28,13 +28,14 @@ from huvfa_core.horde.places import Places, Radial
 from huvfa_core.horde.signals import AsState, Near, OnAchieved, Regions, Visit, WithVisits
 from huvfa_core.networks import Stream, Training
 from huvfa_core.options.shared import Options
+from huvfa_core.saving.learned_head import LearnedHead
 
 Json = Any
 
 DATACLASSES = (
     *(GridWorld, Options, Features, Training, Horde, Table, Network, Places, Radial),
     *(AsState, Near, OnAchieved, Regions, Visit, WithVisits, Buttons, Steering, Response),
-    *(DistanceModel, Embedding, TableStream, NetworkStream),
+    *(DistanceModel, Embedding, TableStream, NetworkStream, LearnedHead),
 )
 
 OWN_CODE = ("head", "signals", "state_features", "goal_features")

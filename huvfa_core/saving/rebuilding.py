@@ -54,7 +54,7 @@ UNIT = 0.25
 """In steps: the length in which their nearness is measured, and about how close they may lie."""
 
 
-JOINED = 0.85
+JOINED = 0.95
 """The share of them that the imagined moves must join both ways, if they are to be trusted."""
 
 
