@@ -4,6 +4,7 @@ An actor surveys its table on its first call, and works out its values once for 
 first call, the first episode toward a goal, and a second along the same path are timed apart.
 """
 
+import warnings
 from dataclasses import replace
 from time import perf_counter
 
@@ -42,15 +43,18 @@ def milliseconds(actor, walks):
 
 
 def main():
+    short = gymnasium.wrappers.TimeLimit(Glide(), 50)
     cases = {
-        "table, 104 states": hc.GridEnv(hc.four_rooms()),
-        "table, 1,048 states": hc.GridEnv(hc.many_rooms(4, 8, seed=SEED)),
-        "table, 3,600 states": hc.GridEnv(hc.many_rooms(1, 60, slip=0)),
-        "prototypes, steered": Glide(),
+        "table, 104 states": (hc.GridEnv(hc.four_rooms()), {}),
+        "table, 1,048 states": (hc.GridEnv(hc.many_rooms(4, 8, seed=SEED)), {}),
+        "table, 3,600 states": (hc.GridEnv(hc.many_rooms(1, 60, slip=0)), {}),
+        "prototypes, steered": (Glide(), {}),
+        "network, steered": (short, {"memory": "network", "budgets": (50_000, 10, 10)}),
     }
     print(f"{'':22}{'first call (ms)':>17}{'new goal (ms)':>15}{'again (ms)':>12}")
-    for name, env in cases.items():
-        actor = hc.fit_env(env, seed=SEED)
+    for name, (env, settings) in cases.items():
+        with warnings.catch_warnings(action="ignore"):  # The network is barely trained.
+            actor = hc.fit_env(env, seed=SEED, **settings)
         goals = hc.collect(env, 1 + GOALS, SEED, limit=1)
         walks = []
         for goal in goals.observations[goals.states]:
