@@ -1,5 +1,6 @@
 """`fit_env` on goal environments, real-valued actions and data, and acting by `predict`."""
 
+import warnings
 from dataclasses import replace
 
 import gymnasium
@@ -121,13 +122,13 @@ def test_each_choice_can_be_set():
     assert actor.predict(Ball().reset()[0])[0] in Ball.action_space
 
 
-@pytest.mark.filterwarnings("ignore:The fit failed")
 @pytest.mark.parametrize(
     ("method", "memory"), [("distance", "network"), ("parafac", None), ("uvfa", "prototypes")]
 )
 def test_every_method_and_memory_acts_and_reloads(method, memory, tmp_path, monkeypatch):
     monkeypatch.setattr("huvfa_core.evaluation.reports.EPISODES", 1)
-    actor = hc.fit_env(Ball(), method=method, memory=memory, rank=2, budgets=(400, 3, 3))
+    with warnings.catch_warnings(action="ignore"):  # The module's filter would outrank a mark.
+        actor = hc.fit_env(Ball(), method=method, memory=memory, rank=2, budgets=(400, 3, 3))
     assert f"memory={memory or 'network'!r}" in chosen(actor)
     actor.save(tmp_path / "actor")
     seen, loaded = Ball().reset(seed=0)[0], hc.load_actor(tmp_path / "actor", Ball())
