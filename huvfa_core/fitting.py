@@ -190,7 +190,7 @@ def fit_env(
 ) -> Actor:
     """Explore an environment or read some data, run Algorithm 1, and check the result.
 
-    The check plays 24 to 120 short episodes, or simulates them from the data. It warns of the
+    The check plays 24 to 160 short episodes, or simulates them from the data. It warns of the
     first stage that failed: the experience, the demons or the agent. Its figures are in
     `actor.report`, with the choices that were made for `memory`, `repeat`, `steer` and `gamma`.
 

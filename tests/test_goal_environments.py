@@ -114,6 +114,12 @@ def test_plain_arrays_show_by_their_signals_which_axes_a_goal_is_about():
     assert actions[:, 1].mean() > 2.5  # The long way round.
 
 
+def test_a_fit_that_reaches_its_own_places_but_not_the_environments_goals_warns():
+    with pytest.warns(UserWarning, match="agent stage.*the environment's own goals"):
+        actor = hc.fit_env(Ball(), budgets=(2000, 3000, 1))
+    assert arrivals(actor) < 0.85
+
+
 def test_each_choice_can_be_set():
     settings = dict(memory="prototypes", repeat=3, steer=False, gamma=0.98, rank=20)
     with pytest.warns(UserWarning, match="The fit failed"):

@@ -24,7 +24,7 @@ from huvfa_core.horde.demons import Horde
 from huvfa_core.horde.experience import Experience
 from huvfa_core.horde.exploring import episode
 from huvfa_core.horde.history import History
-from huvfa_core.horde.signals import Signals, tabulate
+from huvfa_core.horde.signals import Regions, Signals, tabulate
 from huvfa_core.options.policy import Policy, mixture
 from huvfa_core.options.shared import Goal
 
@@ -173,7 +173,10 @@ def played_arrivals(
         return np.nan
     prototypes, places = experience.prototypes, experience.places
     rng = np.random.default_rng(seed)
-    regions = tabulate(signals, places.observations, goals).arrived.T
+    if prototypes.desired is None:
+        regions = tabulate(signals, places.observations, goals).arrived.T
+    else:  # A goal environment's goals are places, and may lie between the rows or beyond them.
+        regions = Regions(places, signals)(np.array(goals)).toarray() > 0
     moves = moves_from(move_graph(prototypes.transitions).T.tocsr(), regions).T
     tries = prototypes.visits.sum(axis=1)
     outcomes: list[bool] = []
@@ -223,6 +226,7 @@ def env_report(
     """Check an actor by playing. New goals are places in its history, if goals are places."""
     signals, prototypes = actor.horde.signals, experience.prototypes
     what = "arrivals at" if env else "simulated arrivals at"
+    desired = prototypes.desired if env else None
     if env is None:
         env, actor = Simulated(experience), replace(actor, controls=None)
 
@@ -235,23 +239,23 @@ def env_report(
         policy = mixture(actor.horde.policy(asked, goal), len(asked) // len(states))
         return actor.with_controls(policy, states, goal)
 
-    trained, others = some(goals, EPISODES, seed), []
+    others = []
     if np.shape(goals[0]) == np.shape(experience.possible_goals[0]):
         places = np.array(experience.possible_goals)
         others = list(places[~tabulate(signals, places, goals).arrived.any(axis=1)])
-    trials = (
-        (demons, trained),
-        (actor.policy, trained),
-        (actor.policy, some(others, EPISODES, seed)),
-    )
     needed = ENOUGH_AT_RISK if at_risk(prototypes, goals, signals) else ENOUGH
-    with without_goal(env):
-        taught, old, new = [
-            played_arrivals(env, player, each, signals, experience, needed, seed)
-            for player, each in trials
-        ]
+
+    def arrivals(player: Player, goals: Sequence[Goal]) -> float:
+        with without_goal(env):
+            sample = some(goals, EPISODES, seed)
+            return played_arrivals(env, player, sample, signals, experience, needed, seed)
+
     # Prototypes are made as many as the moves can fill, so some actions always go untried.
     explored = actions_tried(prototypes) if experience.exact else places_revisited(experience)
-    checks = goals_reached(prototypes, goals, signals), explored
-    acting = acting_checks(what, taught, old, new, needed)
-    return conclude([*choices(actor, experience, memory), *checks, *acting])
+    figures = arrivals(demons, goals), arrivals(actor.policy, goals), arrivals(actor.policy, others)
+    checks = [goals_reached(prototypes, goals, signals), explored]
+    checks += acting_checks(what, *figures, needed)
+    if desired is not None:
+        own = arrivals(actor.policy, list(np.unique(desired, axis=0)))
+        checks.append(Check("agent", f"{what} the environment's own goals", own, needed))
+    return conclude(choices(actor, experience, memory) + checks)
