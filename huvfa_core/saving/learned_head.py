@@ -69,9 +69,10 @@ class LearnedHead:
         """Q_Ω and Q_U for every state and goal that `features` describes."""
         count, subgoals = features.states.shape[0], len(self.ends)
         states, goals = (embed(self.stream, rows) for rows in (features.states, features.goals))
-        changes = np.vstack([states, self.ends, goals]).astype(float)
-        changes = changes.reshape(len(changes), self.views, -1)
-        views = UNIT * changes[:, :1] + changes * (np.arange(self.views) > 0)[:, None]
+        outputs = np.vstack([states, self.ends, goals]).astype(float)
+        outputs = outputs.reshape(len(outputs), self.views, -1)
+        now = UNIT * outputs[:, :1]
+        views = np.concatenate([now, now + outputs[:, 1:]], axis=1)
         places, each = views[: count + subgoals], views[count + subgoals :]
         seeking = np.stack([self.seeking(places, goal) for goal in each], axis=1)
         lengths = (1 - self.commitment) * (1 + views[:count, None, 1:, :subgoals].swapaxes(2, 3))

@@ -35,6 +35,7 @@ DELAY = 0.8
 """Four Rooms'. With no coordinates, it only widens the gap at which the bounds count as meeting."""
 
 HEAD_SIZES = 25, 64, 64, 2
+"""The layers of every learned head, which a file does not declare."""
 
 
 def under(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:

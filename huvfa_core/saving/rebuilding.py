@@ -53,9 +53,14 @@ SCATTER = 0.35
 UNIT = 0.25
 """In steps: the length in which their nearness is measured, and about how close they may lie."""
 
-
 JOINED = 0.95
 """The share of them that the imagined moves must join both ways, if they are to be trusted."""
+
+HOPELESS = 1000
+"""Steps must be finite, so a value of 0 counts as this many times less than the least other."""
+
+DECIMALS = 6
+"""Two states look alike if their steps agree to this many places."""
 
 
 class Search(NamedTuple):
@@ -125,12 +130,12 @@ def table_moves(horde: Horde, table: Table) -> History | None:
     signals = WithVisits(table.places, horde.signals, horde.gamma)
     reward, discount = by_column(signals, seen, horde.goals, horde.subgoals)
     entering = reward + backup(table(seen), discount, subgoals, horde.gamma**DELIBERATION_COST)
-    hopeless = table.values.min(where=table.values > 0, initial=1) / 1000  # Steps must be finite.
+    hopeless = table.values.min(where=table.values > 0, initial=1) / HOPELESS
     now = steps_to_go(entering.clip(min=hopeless), horde.gamma)
     after = steps_to_go(table.values.clip(min=hopeless), horde.gamma)
     after[~table.tried] = np.nan
     moves = imagined(table.places, now, after, horde.gamma, IN_A_TABLE)
-    left = now[table.tried.any(axis=1)].round(6)
+    left = now[table.tried.any(axis=1)].round(DECIMALS)
     look_alike = len(np.unique(left, axis=0)) < len(left)
     return None if look_alike and np.allclose(moves.transitions.data, 1) else moves
 
